@@ -98,6 +98,25 @@ func TestLockedPackagesComeAgainIntoAnEmptyCache(t *testing.T) {
 	l.want(string(again.Lock)+files(again.LibDirs[0])[0], string(first.Lock)+"libcudart.so.12")
 }
 
+func TestALockThatWasExtendedHoldsOffline(t *testing.T) {
+	needMicromamba(t)
+	l := newLab(t, images.InPlace)
+	req := images.Request{Stack: stack("host", "toolkit=12.8"), Uses: []string{"toolkit"}}
+	req.Lock = l.prepare(req.Stack, req.Uses...).Lock
+	req.Stack.Packages.Conda = []string{"zlib"}
+	extended, err := l.preparer().Prepare(t.Context(), req)
+	l.check(err)
+	if !bytes.Contains(extended.Lock, []byte(`"zlib"`)) {
+		t.Fatalf("the lock was not extended: %s", extended.Lock)
+	}
+	l.check(os.RemoveAll(l.dir + "/solutions"))
+	offline := l.preparer()
+	offline.Offline, req.Lock = true, extended.Lock
+	again, err := offline.Prepare(t.Context(), req)
+	l.check(err)
+	l.want(string(again.Lock), string(extended.Lock))
+}
+
 func TestNoSolutionIsASkipAndNoNetworkAnError(t *testing.T) {
 	needMicromamba(t)
 	l := newLab(t, images.InPlace)

@@ -39,14 +39,21 @@ type verdict struct {
 
 // solve returns the locked solution, or the one in the cache, or a new one.
 func (j *job) solve(ctx context.Context, r recipe) (solution, error) {
+	asked := key(r.Specs, r.Only)
 	if locked, ok := j.locked.Conda[r.Name]; ok {
-		if locked.Recipe == key(r.Specs, r.Only) {
+		if locked.Recipe == asked {
 			return locked, nil
 		}
 		for _, p := range locked.Packages { // more is asked for now, so what was there stays as it was
 			r.Specs = append(slices.Clip(r.Specs), p.Spec())
 		}
 	}
+	s, err := j.solveUnlocked(ctx, r)
+	s.Recipe = asked
+	return s, err
+}
+
+func (j *job) solveUnlocked(ctx context.Context, r recipe) (solution, error) {
 	name := r.key(j.plan.arch) + ".json"
 	return once(ctx, j.Preparer, "solution "+name, func() (solution, error) {
 		var v verdict
