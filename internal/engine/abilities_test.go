@@ -5,7 +5,21 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"github.com/docker/docker/client"
 )
+
+func TestAnEngineThatDoesNotAnswerGivesNoBuildTheHostsNetwork(t *testing.T) {
+	c, err := client.NewClientWithOpts(client.WithHost("unix://" + filepath.Join(t.TempDir(), "gone")))
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := &Engine{Name: "docker", client: c}
+	e.network = e.findNetwork
+	if got := e.buildNetwork(false); got != "" {
+		t.Errorf("got the network %q, want the default", got)
+	}
+}
 
 func TestCDISpecificationsNameTheGPUs(t *testing.T) {
 	dir := t.TempDir()

@@ -22,11 +22,11 @@ import (
 )
 
 // buildNetwork returns the network mode of a build: the default, or the host's where the engine has no bridge.
-func (e *Engine) buildNetwork(ctx context.Context, offline bool) string {
+func (e *Engine) buildNetwork(offline bool) string {
 	if offline {
 		return network.NetworkNone
 	}
-	if _, err := e.client.NetworkInspect(ctx, network.NetworkBridge, network.InspectOptions{}); err != nil && e.Name == "docker" {
+	if e.network() == network.NetworkHost {
 		return network.NetworkHost
 	}
 	return ""
@@ -40,7 +40,7 @@ func (e *Engine) BuildImage(ctx context.Context, b images.Build) error {
 	}
 	resp, err := e.client.ImageBuild(ctx, b.Context, build.ImageBuildOptions{
 		Tags: []string{b.Tag}, Dockerfile: b.Dockerfile, BuildArgs: args, Labels: map[string]string{Label: "image"},
-		NetworkMode: e.buildNetwork(ctx, b.Offline), Remove: true, ForceRemove: true,
+		NetworkMode: e.buildNetwork(b.Offline), Remove: true, ForceRemove: true,
 	})
 	if errdefs.IsInvalidArgument(err) {
 		reason := "the Dockerfile is not valid: " + strings.TrimPrefix(err.Error(), "Error response from daemon: ")
@@ -70,7 +70,7 @@ func (e *Engine) DeriveImage(ctx context.Context, d images.Derivation) ([]byte, 
 		return nil, err
 	}
 	host := &container.HostConfig{
-		NetworkMode: container.NetworkMode(e.buildNetwork(ctx, d.Offline)),
+		NetworkMode: container.NetworkMode(e.buildNetwork(d.Offline)),
 		SecurityOpt: []string{"label=disable"}, LogConfig: container.LogConfig{Type: "none"},
 	}
 	for _, m := range d.Mounts {
