@@ -62,7 +62,7 @@ func (c *commander) replay(run *results.Run, cell *results.Cell) string {
 	for _, name := range cell.Axes.Names() {
 		only = append(only, name+c.operator(run, name, cell.Axes[name])+cell.Axes[name])
 	}
-	only = append(only, scenarioAxis+"="+cell.Scenario)
+	only = append(only, scenarioAxis+c.operator(run, scenarioAxis, cell.Scenario)+cell.Scenario)
 	return Command("cudarepro", "run", "--locked", c.ref(run), "--only", strings.Join(only, ","))
 }
 
@@ -84,8 +84,12 @@ func (c *commander) operator(run *results.Run, axis, value string) string {
 			for axis, value := range cell.Axes {
 				add(axis, value)
 			}
+			add(scenarioAxis, cell.Scenario)
 		}
 		if run.Matrix != nil {
+			for _, scenario := range run.Matrix.Scenarios {
+				add(scenarioAxis, scenario.Name)
+			}
 			for _, axis := range run.Matrix.Axes {
 				for _, value := range axis.Values {
 					add(axis.Name, value)
