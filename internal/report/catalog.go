@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"strconv"
@@ -201,7 +200,5 @@ func catalogJSON(w io.Writer, entries []scenarios.Entry) error {
 			Reproduces: append([]string{}, s.Reproduces...), Fix: e.Fix, Reports: e.Reports, Timeout: s.Timeout.Seconds(),
 		})
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	return writeJSON(w, document)
 }

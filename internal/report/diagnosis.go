@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -145,8 +144,5 @@ func diagnosisJSON(w io.Writer, findings []diagnosed, d *scenarios.Diagnosis) er
 	for _, v := range d.Versions {
 		document.Versions[v.Name] = append(document.Versions[v.Name], v.Version)
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
+	return writeJSON(w, document)
 }

@@ -1,9 +1,7 @@
 package report
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"encoding/xml"
 	"io"
 	"strconv"
@@ -12,54 +10,6 @@ import (
 	"github.com/cudarepro/cudarepro/matrix"
 	"github.com/cudarepro/cudarepro/results"
 )
-
-// A listing is a JSON object that is written a field at a time, and its lists an item a line,
-// so that a large one is never held whole.
-type listing struct{ page }
-
-func newListing(w io.Writer) *listing {
-	l := &listing{page{w: w}}
-	l.printf("{\n \"format\": 1")
-	return l
-}
-
-// value writes v as JSON on one line.
-func (p *page) value(v any) {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	p.err = cmp.Or(p.err, encoder.Encode(v))
-	_, _ = p.Write(bytes.TrimSpace(b.Bytes())) // the page keeps the error
-}
-
-func (l *listing) field(name string, v any) {
-	l.printf(",\n %q: ", name)
-	l.value(v)
-}
-
-func (l *listing) end() error {
-	l.printf("\n}\n")
-	return l.err
-}
-
-func listEach[T any](l *listing, name string, items []T, as func(*T) any) {
-	l.printf(",\n %q: [", name)
-	for i := range items {
-		if i > 0 {
-			l.printf(",")
-		}
-		l.printf("\n  ")
-		l.value(as(&items[i]))
-	}
-	if len(items) > 0 {
-		l.printf("\n ")
-	}
-	l.printf("]")
-}
-
-func listAll[T any](l *listing, name string, items []T) {
-	listEach(l, name, items, func(item *T) any { return item })
-}
 
 // diffCell is one side of a change.
 type diffCell struct {

@@ -14,7 +14,7 @@ import (
 )
 
 // diffUnruly would be a formula, markup, a table's column and a terminal's command, if it were not kept as text.
-const diffUnruly = "=1+1 | <b>x</b> \x1b[2J\x00\n]]>"
+const diffUnruly = "=1+1 | <b>x</b> \x1b[2J\x00\u009b\u202e\n]]>"
 
 // diffUnrulyStore has two runs, in which one cell breaks and another ends in an error.
 func diffUnrulyStore(t *testing.T) (store *results.Store, runs []*results.Run) {
@@ -70,7 +70,7 @@ func TestComparisonHistoryAndBisectionKeepTextAsText(t *testing.T) {
 			var out strings.Builder
 			err := r.write(&out, format)
 			text := out.String()
-			sound := strings.Contains(text, "1+1") && !strings.ContainsAny(text, "\x1b\x00")
+			sound := strings.Contains(text, "1+1") && !strings.ContainsAny(text, "\x1b\x00\u009b\u202e")
 			switch format {
 			case "json":
 				sound = sound && json.Valid([]byte(text))

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"io"
 	"time"
 
@@ -64,7 +63,5 @@ func Fetched(w io.Writer, format, dir string, outcomes []prefetch.Outcome, o Opt
 
 func inventoryJSON(w io.Writer, document map[string]any) error {
 	document["format"] = 1
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(document)
+	return writeJSON(w, document)
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -110,26 +109,4 @@ func (v *view) json() error {
 	}
 	v.printf("\n  ]\n}\n")
 	return nil
-}
-
-// indented writes a value as JSON that is safe on a terminal, with no line break after it.
-func (p *page) indented(prefix string, value any) {
-	var b bytes.Buffer
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent(prefix, "  ")
-	if err := encoder.Encode(value); err != nil && p.err == nil {
-		p.err = err
-	}
-	text := bytes.TrimSuffix(b.Bytes(), []byte("\n"))
-	for {
-		i := bytes.IndexFunc(text, func(r rune) bool { return r > '~' && hidden(r) })
-		if i < 0 {
-			break
-		}
-		r := bytes.Runes(text[i:min(i+4, len(text))])[0]
-		fmt.Fprintf(p, `%s\u%04x`, text[:i], r)
-		text = text[i+len(string(r)):]
-	}
-	_, _ = p.Write(text)
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -174,5 +173,8 @@ func (p *Plan) github(w io.Writer) error {
 		}
 		jobs[i]["only"] = strings.Join(only, ",")
 	}
-	return json.NewEncoder(w).Encode(map[string]any{"include": jobs})
+	out := page{w: w}
+	out.value(map[string]any{"include": jobs})
+	out.printf("\n")
+	return out.err
 }
