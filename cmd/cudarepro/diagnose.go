@@ -58,7 +58,7 @@ compressed with gzip, or a Jupyter notebook. The exit status is 0 with or withou
 		},
 	}
 	out.flags(cmd, "table", "json", "markdown")
-	cmd.Flags().StringVar(&file, "matrix", "", "also look for the kinds of this matrix `file` (default cudarepro.yaml, if it is here)")
+	cmd.Flags().StringVar(&file, "matrix", "", "also look for the kinds of this matrix `file` (default: the one in this directory)")
 	_ = cmd.MarkFlagFilename("matrix", "yaml", "yml", "json")
 	return cmd
 }
@@ -67,8 +67,7 @@ compressed with gzip, or a Jupyter notebook. The exit status is 0 with or withou
 func ownKinds(cmd *cobra.Command, file string) ([]matrix.Kind, error) {
 	named := file != ""
 	if !named {
-		file = "cudarepro.yaml"
-		if _, err := os.Stat(file); errors.Is(err, fs.ErrNotExist) {
+		if file = matrixHere(); file == "" {
 			return nil, nil
 		}
 	}
