@@ -84,33 +84,46 @@ func (s *Scan) conclude(w *logtext.Window) {
 
 func (s *Scan) search(w *logtext.Window) {
 	s.repeats.Fresh(w, func(from, to int) bool {
-		ruleIndex().Each(w.Text, from, to, func(i, at int) { s.try(i, w, at) })
-		return true
+		ordered := false
+		ruleIndex().Each(w.Text, from, to, func(i, at int) { ordered = s.try(i, w, at) || ordered })
+		return !ordered
 	})
 	s.searchOwn(w)
 	s.conclude(w)
 }
 
 // try notes a sighting of a rule, if its wording starts at w.Text[at].
-func (s *Scan) try(i int, w *logtext.Window, at int) {
-	if s.settled != nil && s.settled[i] {
-		return
-	}
+// It reports whether the same line could change the findings again, further on in the log.
+func (s *Scan) try(i int, w *logtext.Window, at int) (ordered bool) {
 	book := rules()
 	r := &book.rules[i]
+	ordered = len(r.until)+len(r.revokes) > 0
+	settled := s.settled != nil && s.settled[i]
+	if settled && len(r.revokes) == 0 {
+		return ordered
+	}
 	end, ok := r.compiled.At(w.Text, at)
 	if !ok || !book.holds(r, w.Text, at, end) {
-		return
+		return false
 	}
 	if s.seen == nil {
 		s.seen, s.settled = make([]*sighting, len(book.rules)), make([]bool, len(book.rules))
 	}
+	for _, j := range r.revokes {
+		if s.seen[j] != nil {
+			s.seen[j], s.settled[j] = nil, false
+		}
+	}
+	if settled {
+		return true
+	}
 	s.seen[i], s.settled[i] = sight(w, r.name, r.strength, at, end), true
-	if r.strength == sign || r.strength == failure && len(r.with)+len(r.without) == 0 {
+	if r.strength == sign || r.strength == failure && len(r.with)+len(r.without)+len(r.until) == 0 {
 		for j := range book.rules {
 			s.settled[j] = s.settled[j] || book.rules[j].name == r.name
 		}
 	}
+	return ordered
 }
 
 func (s *Scan) searchOwn(w *logtext.Window) {

@@ -192,6 +192,19 @@ func TestAFailureAfterManyLinesOfItsShape(t *testing.T) {
 	}
 }
 
+func TestASuccessTakesBackOnlyTheFailuresBeforeIt(t *testing.T) {
+	const fails, works = "a\n[TRT] Error Code 2: OutOfMemory (no further information)\nb\n", "c\n[TRT] Engine generation completed\nd\n"
+	for _, builds := range []int{1, 30_000} {
+		log := strings.Repeat(fails+works, builds)
+		if got := classify(log); len(got) > 0 {
+			t.Errorf("%d builds that ended well: got %v", builds, got)
+		}
+		if got := classify(log + fails + "c\n"); rootCause(got) != "out-of-memory" || got[0].Line != 6*builds+2 {
+			t.Errorf("a failure after %d builds: got %v", builds, got)
+		}
+	}
+}
+
 func TestAVersionAfterManyLinesOfItsShape(t *testing.T) {
 	log := strings.Repeat("Driver Version: 535.54.03\n", 100_000)
 	got := must((&Classifier{}).Diagnose(strings.NewReader(log + "Driver Version: 550.54.14\n" + log))).Versions

@@ -27,6 +27,8 @@ type rule struct {
 	*wording
 	name     string
 	compiled *phrase.Phrase
+	// revokes lists the rules that hold only until this sign.
+	revokes []int
 	// conditions compiles when and unless, which most logs never need.
 	conditions func() (when, unless []*phrase.Phrase)
 }
@@ -86,6 +88,13 @@ func newRulebook(fsys fs.FS, kinds []kindFile) (*rulebook, error) {
 		r := &b.rules[i]
 		if r.compiled, err = b.compile(r.phrase); err != nil {
 			return nil, fmt.Errorf("%s: %w", r.name, err)
+		}
+		for _, name := range r.until {
+			for j := range b.rules {
+				if b.rules[j].name == name {
+					b.rules[j].revokes = append(b.rules[j].revokes, i)
+				}
+			}
 		}
 		if len(r.when)+len(r.unless) > 0 {
 			r.conditions = sync.OnceValues(func() (_, _ []*phrase.Phrase) { return b.compileAll(r.when), b.compileAll(r.unless) })

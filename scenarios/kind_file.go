@@ -51,6 +51,8 @@ type wording struct {
 	when, unless []string
 	// The log must show every sign of with, and none of without.
 	with, without []string
+	// Each sign of until takes back what the log has shown of the wording so far.
+	until []string
 }
 
 func readKindFiles(fsys fs.FS) ([]kindFile, error) {
@@ -125,6 +127,8 @@ func (w *wording) restrict(key, value string) bool {
 		w.with = append(w.with, value)
 	case "without":
 		w.without = append(w.without, value)
+	case "until":
+		w.until = append(w.until, value)
 	default:
 		return false
 	}

@@ -74,7 +74,7 @@ func TestEveryConditionIsSound(t *testing.T) {
 		if r.strength == sign && kindNamed(r.name).Summary != "" {
 			t.Errorf("the sign %s has the name of a kind", r.name)
 		}
-		for _, name := range slices.Concat(r.with, r.without) {
+		for _, name := range slices.Concat(r.with, r.without, r.until) {
 			if !slices.ContainsFunc(book.rules, func(other rule) bool { return other.strength == sign && other.name == name }) {
 				t.Errorf("%s: there is no sign %s", r.name, name)
 			}
