@@ -1,6 +1,10 @@
 package phrase
 
-import "github.com/cudarepro/cudarepro/internal/logtext"
+import (
+	"bytes"
+
+	"github.com/cudarepro/cudarepro/internal/logtext"
+)
 
 const (
 	// maxGap bounds the bytes that "..." or "*" stands for.
@@ -74,6 +78,10 @@ func (n *node) match(text []byte, i int) int {
 			}
 			for i < len(text) && (isDigit(text[i]) || text[i] == '.' || wrapsNumber(text, i)) {
 				i++
+			}
+		case opMinus:
+			if j := nextWord(text, i); j < 0 || bytes.IndexByte(text[i:j], '-') < 0 {
+				return -1
 			}
 		case opWordEnd:
 			if i < len(text) && fold[text[i]] != 0 {

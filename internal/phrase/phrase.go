@@ -8,6 +8,7 @@
 //	...     any words of the same line
 //	*       any characters but spaces, as in a path
 //	#       a number
+//	-#      a negative number
 //	$       a word ends here
 //
 // Regular expressions could say the same, but take a hundred times as long to compile and to run.
@@ -38,6 +39,7 @@ const (
 	opGap
 	opToken
 	opNumber
+	opMinus
 	opWordEnd
 )
 
@@ -112,6 +114,8 @@ func (p *parser) sequence() (first, last *node, err error) {
 			from, size = p.node(node{op: opGap}), 3
 		case c == '*':
 			from = p.node(node{op: opToken})
+		case strings.HasPrefix(p.rest, "-#"):
+			from = p.node(node{op: opMinus})
 		case c == '#':
 			from = p.node(node{op: opNumber})
 		case c == '$':

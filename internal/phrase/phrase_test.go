@@ -61,6 +61,8 @@ func TestIn(t *testing.T) {
 		{"invalid device$", "invalid device.", true},
 		{"invalid device$", "invalid devices", false},
 		{"# apples", "12 apples", true},
+		{"free -# GiB", "free: -2.5 GiB", true},
+		{"free -# GiB", "free: 2.5 GiB", false},
 	} {
 		if got := compile(t, c.phrase)[0].In([]byte(c.text), 0, len(c.text)); got != c.want {
 			t.Errorf("%q in %q: got %t", c.phrase, c.text, got)
