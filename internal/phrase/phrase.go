@@ -7,6 +7,7 @@
 //	(a|b|)  one of these; the last one here is nothing
 //	...     any words of the same line
 //	*       any characters but spaces, as in a path
+//	**      the same, also from within a word
 //	#       a number
 //	-#      a negative number
 //	$       a word ends here
@@ -38,6 +39,7 @@ const (
 	opChoice
 	opGap
 	opToken
+	opRest
 	opNumber
 	opMinus
 	opWordEnd
@@ -112,6 +114,8 @@ func (p *parser) sequence() (first, last *node, err error) {
 			}
 		case strings.HasPrefix(p.rest, "..."):
 			from, size = p.node(node{op: opGap}), 3
+		case strings.HasPrefix(p.rest, "**"):
+			from, size = p.node(node{op: opRest}), 2
 		case c == '*':
 			from = p.node(node{op: opToken})
 		case strings.HasPrefix(p.rest, "-#"):
@@ -185,7 +189,7 @@ func (n *node) settle() letterSet {
 	switch n.starts = n.next.settle(); {
 	case n.op == opWords:
 		n.starts = 1 << fold[n.words[0]]
-	case n.op == opGap || n.op == opToken || n.op == opNumber:
+	case n.op == opGap || n.op == opToken || n.op == opRest || n.op == opNumber:
 		n.starts = anyLetter
 	case n.other != nil:
 		n.starts |= n.other.settle()
