@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 )
 
 // A Project is a directory in which a test runs cudarepro as a user would, with a cache and GPU locks of its own.
@@ -149,16 +148,6 @@ func (b *Background) Ends(status int) {
 	if _ = b.Wait(); b.ProcessState.ExitCode() != status {
 		b.t.Fatalf("%s: %s, want exit status %d\n%s", b.Cmd, b.ProcessState, status, b.Progress())
 	}
-}
-
-// Soon waits for a condition, for far longer than it should take, and says whether it came about.
-func Soon(condition func() bool) bool {
-	for end := time.Now().Add(3 * time.Minute); !condition(); time.Sleep(25 * time.Millisecond) {
-		if time.Now().After(end) {
-			return false
-		}
-	}
-	return true
 }
 
 // Running counts this machine's processes, in any container, that have this argument.

@@ -175,7 +175,7 @@ scenarios:
       sleep 2`, "runtime_class: nvidia", "service_account: "+u.namespace, "tolerations: [{key: team, value: ml}]")
 	p := u.start("run")
 	var spec []byte
-	kubelab.Await(t, "the Job", func() bool {
+	testlab.Await(t, "the Job", func() bool {
 		jobs := u.jobs()
 		spec, _ = json.Marshal(jobs)
 		return len(jobs) > 0
@@ -248,7 +248,7 @@ func cronJob(t *testing.T, l *lab) {
 	job.Name = "tonight"
 	body, _ := json.Marshal(job)
 	l.Do(t, "POST", batch+"/jobs", string(body), nil)
-	kubelab.Await(t, "the Job to end", func() bool {
+	testlab.Await(t, "the Job to end", func() bool {
 		l.Do(t, "GET", batch+"/jobs/tonight", "", &job)
 		return job.Status.Succeeded+job.Status.Failed > 0
 	})

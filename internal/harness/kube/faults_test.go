@@ -76,7 +76,7 @@ func repeatedLoss(t *testing.T, l *lab) {
 	u.recorded(2)
 	for range 3 {
 		pod := u.running()
-		kubelab.Await(t, "the third trial", func() bool { return strings.Contains(u.log(pod), printed(pod)) })
+		testlab.Await(t, "the third trial", func() bool { return strings.Contains(u.log(pod), printed(pod)) })
 		l.Do(t, "DELETE", u.path("pods/"+pod.Name), "", nil)
 	}
 	p.exits(3)
@@ -146,7 +146,7 @@ func killedController(t *testing.T, l *lab) {
 	p := u.start("run")
 	u.recorded(2)
 	pod := u.running()
-	kubelab.Await(t, "both Jobs", func() bool { return len(u.jobs()) == 2 })
+	testlab.Await(t, "both Jobs", func() bool { return len(u.jobs()) == 2 })
 	if _ = u.start("clean", "cudarepro.yaml").Wait(); len(u.jobs()) != 2 {
 		t.Error("clean took the Jobs of a live run")
 	}
@@ -156,7 +156,7 @@ func killedController(t *testing.T, l *lab) {
 		}
 	}
 	_, _ = p.Process.Kill(), p.Wait()
-	kubelab.Await(t, "the pod to end by itself", func() bool {
+	testlab.Await(t, "the pod to end by itself", func() bool {
 		l.Do(t, "GET", u.path("pods/"+pod.Name), "", &pod)
 		return pod.Status.Phase != corev1.PodRunning
 	})
@@ -242,7 +242,7 @@ mounts: ["`+u.dir+`:/gate"]
 scenarios: [{name: s, run: "until [ -e /gate/open ]; do sleep 0.2; done; cudarepro-probe cuda-available", timeout: 10m}]`,
 		"node_selector: {lab: busy}", "start_timeout: 30s")
 	p, seen := u.start("run"), map[string]bool{}
-	kubelab.Await(t, "the waiting Job to be made again", func() bool {
+	testlab.Await(t, "the waiting Job to be made again", func() bool {
 		for _, job := range u.jobs() {
 			seen[job.Name] = true
 		}

@@ -66,7 +66,7 @@ type user struct {
 func (l *lab) user(t *testing.T, podSecurity string) *user {
 	u := &user{lab: l, t: t, namespace: fmt.Sprint("user", l.spaces.Add(1)), dir: testlab.ShortDir(t)}
 	l.Apply(t, strings.Replace(u.example("rbac.yaml"), "enforce: baseline", "enforce: "+podSecurity, 1))
-	kubelab.Await(t, "the default service account", func() bool {
+	testlab.Await(t, "the default service account", func() bool {
 		return l.Try("GET", u.path("serviceaccounts/default"), nil, nil) == nil
 	})
 	u.env = []string{"KUBECONFIG=" + l.As(t, u.namespace, u.namespace), "CUDAREPRO_CACHE=" + l.cache}
@@ -154,7 +154,7 @@ func (p *process) exits(status int) *process {
 	if jobs := p.u.jobs(); len(jobs) > 0 {
 		p.u.t.Errorf("%d Jobs were left", len(jobs))
 	}
-	kubelab.Await(p.u.t, "the pods to go", func() bool {
+	testlab.Await(p.u.t, "the pods to go", func() bool {
 		for _, pod := range p.u.pods() {
 			if pod.DeletionTimestamp == nil {
 				return false
@@ -180,7 +180,7 @@ func (u *user) pods() []corev1.Pod {
 // running waits for a pod that runs and is not being deleted.
 func (u *user) running() (found corev1.Pod) {
 	u.t.Helper()
-	kubelab.Await(u.t, "a running pod", func() bool {
+	testlab.Await(u.t, "a running pod", func() bool {
 		for _, found = range u.pods() {
 			if found.Status.Phase == corev1.PodRunning && found.DeletionTimestamp == nil {
 				return true
@@ -198,7 +198,7 @@ func (u *user) latest() (*results.Run, error) {
 // recorded waits until the first cell has that many trials.
 func (u *user) recorded(trials int) {
 	u.t.Helper()
-	kubelab.Await(u.t, fmt.Sprint(trials, " trials"), func() bool {
+	testlab.Await(u.t, fmt.Sprint(trials, " trials"), func() bool {
 		run, err := u.latest()
 		return err == nil && run.Cells[0].Trials >= trials
 	})

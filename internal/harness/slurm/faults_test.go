@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cudarepro/cudarepro/internal/testlab"
 	"github.com/cudarepro/cudarepro/internal/testlab/double"
 	"github.com/cudarepro/cudarepro/internal/testlab/remotelab"
 	"github.com/cudarepro/cudarepro/results"
@@ -56,7 +57,7 @@ func TestABusyNodeHoldsUpNoOther(t *testing.T) {
 	run, began := p.Start("run"), time.Now()
 	run.Await("hpc/n2: job ")
 	run.Await("node=n1/s: pass")
-	remotelab.Await(t, "n1 to be given back", func() bool { return len(c.Jobs("completed")) == 1 })
+	testlab.Await(t, "n1 to be given back", func() bool { return len(c.Jobs("completed")) == 1 })
 	time.Sleep(6*time.Second - time.Since(began)) // longer than the trial's timeout
 	c.Do("scancel", other)
 	o := run.Finish(0)
@@ -90,7 +91,7 @@ func TestAControllerThatEndsLeavesNoJob(t *testing.T) {
 		if signal == syscall.SIGINT && len(c.Jobs("pending")) > 0 {
 			t.Error("a job is still queued after Ctrl-C")
 		}
-		remotelab.Await(t, "the jobs to end after "+signal.String(), func() bool { return c.Active() == 0 })
+		testlab.Await(t, "the jobs to end after "+signal.String(), func() bool { return c.Active() == 0 })
 		hang.Check("123")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cudarepro/cudarepro/internal/testlab"
 	"github.com/cudarepro/cudarepro/internal/testlab/double"
 	"github.com/cudarepro/cudarepro/internal/testlab/remotelab"
 	"github.com/cudarepro/cudarepro/results"
@@ -34,7 +35,7 @@ func TestOneCommandChecksEveryNode(t *testing.T) {
 			t.Errorf("%s saw %v", node, seen)
 		}
 	}
-	remotelab.Await(t, "the jobs to end", func() bool { return c.Active() == 0 })
+	testlab.Await(t, "the jobs to end", func() bool { return c.Active() == 0 })
 	if all, completed := c.Jobs("all"), c.Jobs("completed"); len(all) != 4 || len(completed) != 4 {
 		t.Errorf("the jobs %v, of which %v completed; want one for each node", all, completed)
 	}
@@ -142,7 +143,7 @@ func TestSecretsStayOutOfSlurmsFiles(t *testing.T) {
 pass_env: [WORD]
 scenarios: [{name: s, run: "printf %%s $WORD | sha256sum | grep -q %x && cd %s && touch running && until [ -e seen ]; do sleep 0.1; done", needs: {gpus: 0}}]
 targets: [{name: hpc, slurm: {}}]`, sha256.Sum256([]byte(passed)), c.Dir), "WORD="+passed, "OTHER_TOKEN="+token, "PLAIN="+plain).Start("run")
-	remotelab.Await(t, "the trial", remotelab.Exists(c.Dir+"/running"))
+	testlab.Await(t, "the trial", remotelab.Exists(c.Dir+"/running"))
 	if remotelab.FilesWith(plain, c.Dir+"/state") == nil {
 		t.Error("Slurm has not stored the job's environment, so this test shows nothing")
 	}

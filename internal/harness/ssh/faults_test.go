@@ -113,10 +113,10 @@ func TestAControllerThatEndsLeavesNoContainer(t *testing.T) {
 		mark := rand.Text()
 		run := remotelab.NewProject(t, lab.Laptop, "scenarios: [{name: s, run: 'sleep 600; echo "+mark+"', needs: {gpus: 0}}]\n"+
 			"targets: [{name: gpu, ssh: gpu}]", lab.Env()).Start("run")
-		remotelab.Await(t, "the trial", func() bool { return remotelab.Processes(mark) != nil })
+		testlab.Await(t, "the trial", func() bool { return remotelab.Processes(mark) != nil })
 		_ = run.Process.Signal(signal)
 		run.Finish(exit)
-		remotelab.Await(t, "the worker and its container to end", func() bool {
+		testlab.Await(t, "the worker and its container to end", func() bool {
 			return remotelab.Processes(mark) == nil && remotelab.Processes(host.Home) == nil
 		})
 	}
@@ -133,7 +133,7 @@ func TestCopiesThatAreInterruptedConcurrentOrDamagedDoNoHarm(t *testing.T) {
 	host.CutAt.Store(1 << 20)
 	p := remotelab.NewProject(t, lab.Laptop, trivial, lab.Env())
 	p.Run(3).Cell("driver=host/s", results.Error, "copying cudarepro-supervisor")
-	remotelab.Await(t, "the part to be removed", func() bool { return files() == nil })
+	testlab.Await(t, "the part to be removed", func() bool { return files() == nil })
 
 	for _, run := range []*remotelab.Running{p.Start("run"), p.Start("run"), p.Start("run")} {
 		run.Finish(0)

@@ -167,7 +167,7 @@ setup: {run: %[1]q}
 scenarios: [{name: s, run: "%[1]s && echo $WORD && touch %[2]s/running && until [ -e %[2]s/seen ]; do sleep 0.1; done", needs: {gpus: 0}}]
 targets: [{name: gpu, ssh: gpu, engine: none}]`, check, host.Home), lab.Env(), "WORD="+value)
 	run := p.Start("run")
-	remotelab.Await(t, "the trial", remotelab.Exists(host.Home+"/running"))
+	testlab.Await(t, "the trial", remotelab.Exists(host.Home+"/running"))
 	leaks := append(remotelab.Processes(value), remotelab.FilesWith(value, filepath.Dir(host.Home))...)
 	remotelab.Write(t, host.Home+"/seen", "")
 	run.Finish(0)

@@ -62,7 +62,7 @@ func Start(t testing.TB, nodes ...*Node) *Cluster {
 		"--service-account-issuer=https://kubernetes.default.svc",
 		"--service-account-key-file="+c.path("accounts.key"), "--service-account-signing-key-file="+c.path("accounts.key"),
 		"--kubelet-preferred-address-types=InternalIP", "--enable-priority-and-fairness=false")
-	Await(t, "the API server", func() bool { return c.Try("GET", "/readyz", nil, nil) == nil })
+	testlab.Await(t, "the API server", func() bool { return c.Try("GET", "/readyz", nil, nil) == nil })
 	c.program(t, "kube-scheduler", "--kubeconfig="+inside, "--leader-elect=false", "--secure-port=0")
 	c.program(t, "kube-controller-manager", "--kubeconfig="+inside, "--leader-elect=false", "--secure-port=0",
 		"--root-ca-file="+c.path("tls.crt"), "--flex-volume-plugin-dir="+c.path("flex"), "--kube-api-qps=200",
@@ -135,16 +135,6 @@ func (c *Cluster) spawn(t testing.TB, name string, cmd *exec.Cmd, namespaces uin
 		}
 	})
 	return kill
-}
-
-// Await waits until something is so, and fails the test if that takes minutes.
-func Await(t testing.TB, what string, so func() bool) {
-	t.Helper()
-	for end := time.Now().Add(3 * time.Minute); !so(); time.Sleep(200 * time.Millisecond) {
-		if time.Now().After(end) {
-			t.Fatalf("gave up waiting for %s", what)
-		}
-	}
 }
 
 func write(t testing.TB, path, text string) {

@@ -101,7 +101,7 @@ func (c *Cluster) Add(t testing.TB, nodes ...*Node) {
 		}
 	}
 	// A node can get its not-ready taint just as it becomes ready, and then keeps it until the controller's next look.
-	Await(t, "the nodes", func() bool {
+	testlab.Await(t, "the nodes", func() bool {
 		for end := time.Now().Add(3 * time.Second); time.Now().Before(end); time.Sleep(200 * time.Millisecond) {
 			if slices.ContainsFunc(nodes, func(n *Node) bool { return !c.usable(n) }) {
 				return false

@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/cudarepro/cudarepro/internal/testlab"
 )
 
 const gpuResource = "nvidia.com/gpu"
@@ -30,7 +32,7 @@ func servePlugin(t testing.TB, n *Node) {
 	t.Helper()
 	dir := n.dir + "/lib/kubelet/device-plugins/"
 	dial := func(context.Context, string, string) (net.Conn, error) { return net.Dial("unix", dir+"kubelet.sock") }
-	Await(t, "the kubelet of "+n.Name, func() bool { // which empties the directory before it listens
+	testlab.Await(t, "the kubelet of "+n.Name, func() bool { // which empties the directory before it listens
 		conn, err := dial(t.Context(), "", "")
 		return err == nil && conn.Close() == nil
 	})

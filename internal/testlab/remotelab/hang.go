@@ -32,7 +32,7 @@ scenarios:
 // Await waits until a run with one job at a time has stored two trials, and hangs in the third.
 func (h Hang) Await(p *Project) {
 	h.t.Helper()
-	Await(h.t, "the third trial", Exists(h.dir+"/hung"))
+	testlab.Await(h.t, "the third trial", Exists(h.dir+"/hung"))
 	p.Recorded(`"n":2`)
 }
 
@@ -45,5 +45,5 @@ func (h Hang) Check(want string) {
 	if ran, _ := os.ReadFile(h.dir + "/ran"); !regexp.MustCompile("^" + want + "$").Match(ran) {
 		h.t.Errorf("the trials %s ran, want %s", ran, want)
 	}
-	Await(h.t, "the hung trial to be ended", func() bool { return h.Processes() == nil })
+	testlab.Await(h.t, "the hung trial to be ended", func() bool { return h.Processes() == nil })
 }

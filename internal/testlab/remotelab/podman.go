@@ -48,7 +48,7 @@ func startPodman(t testing.TB, user int, registries []string) *testlab.Engine {
 	Write(t, dir+"/registries.conf", insecure)
 	e := &testlab.Engine{Host: "unix://" + dir + "/p.sock"}
 	d := startDaemon(t, dir+"/log", strings.TrimSpace(podmanScript), []string{"HOME=" + dir, fmt.Sprint("user=", user)}, "--net")
-	Await(t, "Podman's service", func() bool { return e.Docker("version").Run() == nil })
+	testlab.Await(t, "Podman's service", func() bool { return e.Docker("version").Run() == nil })
 	for _, host := range registries {
 		forward(t, d.Process.Pid, host)
 	}

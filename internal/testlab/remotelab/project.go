@@ -57,7 +57,7 @@ func (p *Project) Run(exit int, args ...string) Outcome {
 // Recorded waits until the latest run has stored a record with a text.
 func (p *Project) Recorded(text string) {
 	p.t.Helper()
-	Await(p.t, "a record with "+text, func() bool { return FilesWith(text, p.Dir+"/.cudarepro") != nil })
+	testlab.Await(p.t, "a record with "+text, func() bool { return FilesWith(text, p.Dir+"/.cudarepro") != nil })
 }
 
 // An Outcome is what a command printed, with the cells of its table by id.

@@ -60,15 +60,15 @@ func NewCluster(t testing.TB, machines ...double.Machine) *Cluster {
 
 	startDaemon(t, dir+"/munged.log", fmt.Sprintf("munged --foreground --force --socket %[1]s/munge --key-file %[1]s/munge.key "+
 		"--pid-file /run/munged.pid --seed-file /run/munged.seed", dir), nil)
-	Await(t, "munged", Exists(dir+"/munge"))
+	testlab.Await(t, "munged", Exists(dir+"/munge"))
 	startDaemon(t, dir+"/slurmctld.log", "hostname localhost\nslurmctld -D", []string{c.Env()}, "--uts")
-	Await(t, "slurmctld", func() bool { return c.Command("scontrol", "ping").Run() == nil })
+	testlab.Await(t, "slurmctld", func() bool { return c.Command("scontrol", "ping").Run() == nil })
 	for i, d := range c.Nodes {
 		startDaemon(t, fmt.Sprintf("%s/n%d.log", dir, i+1), strings.TrimSpace(nodeScript), []string{
 			c.Env(), fmt.Sprint("node=n", i+1), "root=" + d.Root, "libraries=" + d.DriverDir(), "private=" + c.Private,
 		}, "--uts")
 	}
-	Await(t, "the nodes", func() bool {
+	testlab.Await(t, "the nodes", func() bool {
 		out, _ := c.Command("sinfo", "--noheader", "--Node", "--partition=gpu", "--format=%T").Output()
 		return strings.Count(string(out), "idle\n") == len(machines)
 	})
@@ -115,7 +115,7 @@ func (c *Cluster) Active() int { return len(c.Jobs("pending,running,configuring,
 func (c *Cluster) Occupy(node string, gpus int, args ...string) string {
 	c.t.Helper()
 	id := c.Do("sbatch", append(args, "--parsable", "--nodelist="+node, fmt.Sprint("--gres=gpu:", gpus), "--output=/dev/null", "--wrap=sleep 3600")...)
-	Await(c.t, "the job "+id, func() bool { return c.Do("squeue", "--noheader", "--format=%T", "--jobs="+id) == "RUNNING" })
+	testlab.Await(c.t, "the job "+id, func() bool { return c.Do("squeue", "--noheader", "--format=%T", "--jobs="+id) == "RUNNING" })
 	return id
 }
 

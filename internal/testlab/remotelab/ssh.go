@@ -107,7 +107,7 @@ mount -n -t tmpfs none %[2]s && exec %[3]s -i -f %[1]s/config -E %[1]s/log`, dir
 		_ = listener.Close()
 		h.Cut()
 		serving.Wait()
-		soon(func() bool { return len(Processes(h.Home)) == 0 })
+		testlab.Soon(func() bool { return len(Processes(h.Home)) == 0 })
 	})
 	return h
 }

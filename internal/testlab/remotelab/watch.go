@@ -7,29 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/cudarepro/cudarepro/internal/testlab"
 )
-
-// Await fails the test unless a condition comes true.
-func Await(t testing.TB, what string, condition func() bool) {
-	t.Helper()
-	if !soon(condition) {
-		t.Fatalf("gave up waiting for %s", what)
-	}
-}
-
-// soon is for conditions that are dear to check.
-func soon(condition func() bool) bool {
-	return testlab.Soon(func() bool {
-		if condition() {
-			return true
-		}
-		time.Sleep(200 * time.Millisecond)
-		return false
-	})
-}
 
 // Exists returns a condition.
 func Exists(path string) func() bool {
