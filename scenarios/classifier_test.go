@@ -237,3 +237,15 @@ func TestKeyTermsCountOnlyInAFailureAtTheEnd(t *testing.T) {
 		}
 	}
 }
+
+// These logs do not keep their findings in every disguise, and so are no samples.
+func TestAStatedConditionIsNoObservation(t *testing.T) {
+	for log, want := range map[string]string{
+		"Minimum required NVIDIA driver version: 525.60.13\nInstalled NVIDIA driver version: 580.95.05\n": "harmless",
+		"  File \"fit.py\", line 3\n    assert torch.cuda.is_available() == True\nAssertionError\n":       "no-device",
+	} {
+		if got := classify(log); rootCause(got) != want {
+			t.Errorf("%q: got %v, want %s", log, got, want)
+		}
+	}
+}
