@@ -93,22 +93,6 @@ func TestEvidenceOfACell(t *testing.T) {
 	mustSay(t, shown(t, run, "case=flaky", "table", report.Pick{}), "the log cannot be read", replay)
 }
 
-func TestAReplaySelectsOnlyItsOwnCell(t *testing.T) {
-	run := sample{trial: func(matrix.Cell, *results.Trial) string { return "" }, matrix: `
-axes: {toolkit: [12.8, 12.8.1]}
-scenarios: [{name: "1", run: [x]}, {name: "1.1", run: [x]}]`}.record(t, newShelf(t).store)
-	for _, cell := range run.Cells {
-		var got struct{ Replay string }
-		if err := json.Unmarshal([]byte(shown(t, run, cell.ID, "json", report.Pick{})), &got); err != nil {
-			t.Fatal(err)
-		}
-		_, flag, _ := strings.Cut(got.Replay, "--only ")
-		if cells, err := run.Matrix.Cells(matrix.Choice{Only: []string{flag}}); err != nil || len(cells) != 1 || cells[0].ID() != cell.ID {
-			t.Errorf("%s selects %d cells (%v), want only %s", got.Replay, len(cells), err, cell.ID)
-		}
-	}
-}
-
 func TestABugReport(t *testing.T) {
 	text := shown(t, driversByToolkits("ptx-jit").record(t, newShelf(t).store), "ptx-too-new", "markdown", report.Pick{})
 	mustSay(t, rendered(t, text), "<h2>ptx-jit: ptx-too-new with driver host (580.95.05), toolkit 13.2</h2>", "NVIDIA H100 80GB HBM3",
@@ -134,7 +118,9 @@ func TestALongLogKeepsItsEndsAndItsFailure(t *testing.T) {
 }
 
 func TestAReplayChoosesOneCell(t *testing.T) {
-	run := sample{matrix: "axes: {toolkit: [12.8, 12.8.1, 12]}\nscenarios: [placement, placement-order]"}.record(t, newShelf(t).store)
+	run := sample{matrix: `
+axes: {toolkit: [12.8, 12.8.1, 12]}
+scenarios: [placement, placement-order, {name: "1", run: [x]}, {name: "1.1", run: [x]}]`}.record(t, newShelf(t).store)
 	for _, cell := range run.Cells {
 		var got struct{ Replay string }
 		if err := json.Unmarshal([]byte(shown(t, run, cell.ID, "json", report.Pick{})), &got); err != nil {
