@@ -70,7 +70,7 @@ func (n *node) match(text []byte, i int) int {
 				}
 			}
 			return -1
-		case opGap, opToken, opRest:
+		case opGap, opToken:
 			return n.matchGap(text, i)
 		case opNumber:
 			if i = nextWord(text, i); i < 0 || !isDigit(text[i]) {
@@ -190,7 +190,7 @@ func (n *node) matchGap(text []byte, i int) int {
 	if n.next == nil {
 		return i
 	}
-	if n.op != opRest && i < len(text) && fold[text[i]] != 0 && !wordStart(text, i) {
+	if !n.midWord && i < len(text) && fold[text[i]] != 0 && !wordStart(text, i) {
 		return -1
 	}
 	begun, spaced := false, false
@@ -198,13 +198,13 @@ func (n *node) matchGap(text []byte, i int) int {
 		c := text[i]
 		if f := fold[c]; f != 0 {
 			// A number within a path, such as the line of main.cu:35, belongs to the path.
-			inPath := n.op != opGap && begun && !spaced && isDigit(c)
+			inPath := n.op == opToken && begun && !spaced && isDigit(c)
 			if n.next.starts>>f&1 != 0 && !inPath && (!begun || wordStart(text, i)) {
 				if end := n.next.match(text, i); end >= 0 {
 					return end
 				}
 			}
-			if begun = true; spaced && n.op != opGap {
+			if begun = true; spaced && n.op == opToken {
 				break
 			}
 		} else if c == ' ' {

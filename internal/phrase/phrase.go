@@ -39,7 +39,6 @@ const (
 	opChoice
 	opGap
 	opToken
-	opRest
 	opNumber
 	opMinus
 	opWordEnd
@@ -48,6 +47,7 @@ const (
 // A node is one step of a phrase. The branches of a choice are linked by other, and all lead to its next.
 type node struct {
 	op          op
+	midWord     bool      // a gap may start within a word
 	starts      letterSet // what the rest of the phrase can start with
 	words       string
 	next, other *node
@@ -115,7 +115,7 @@ func (p *parser) sequence() (first, last *node, err error) {
 		case strings.HasPrefix(p.rest, "..."):
 			from, size = p.node(node{op: opGap}), 3
 		case strings.HasPrefix(p.rest, "**"):
-			from, size = p.node(node{op: opRest}), 2
+			from, size = p.node(node{op: opToken, midWord: true}), 2
 		case c == '*':
 			from = p.node(node{op: opToken})
 		case strings.HasPrefix(p.rest, "-#"):
@@ -189,7 +189,7 @@ func (n *node) settle() letterSet {
 	switch n.starts = n.next.settle(); {
 	case n.op == opWords:
 		n.starts = 1 << fold[n.words[0]]
-	case n.op == opGap || n.op == opToken || n.op == opRest || n.op == opNumber:
+	case n.op == opGap || n.op == opToken || n.op == opNumber:
 		n.starts = anyLetter
 	case n.other != nil:
 		n.starts |= n.other.settle()
