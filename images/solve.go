@@ -102,7 +102,7 @@ func (j *job) solvedWithMore(r recipe) (solution, bool) {
 			!subset(r.Specs, v.Specs) || !subset(r.axes, v.Axes) || !subset(v.Axes, own) || v.Only != nil && (r.Only == nil || !subset(r.Only, v.Only)) {
 			continue
 		}
-		s := solution{key(r.Specs, r.Only), r.keep(v.Packages)}
+		s := solution{Packages: r.keep(v.Packages)}
 		if !slices.ContainsFunc(s.Packages, func(p conda.Package) bool { return !j.Cache.has(packagesShelf, p.ID()) }) {
 			return s, true
 		}
